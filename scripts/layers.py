@@ -59,8 +59,8 @@ def may_use(name: str, folder: str) -> bool:
 def may_include(name: str, target: str) -> bool:
     layer, target_layer = name.split("/")[0], target.split("/")[0]
     if layer in OUTSIDERS:
-        # A pasted failure has the same name and fix as one that a probe finds.
-        return target_layer in OUTSIDERS[layer] or target.endswith("problems.def")
+        # A pasted failure has the same name, cause and fix as one that a probe finds.
+        return target_layer in OUTSIDERS[layer] or target.endswith(("problems.def", "releases.def"))
     if target == "backends.def" or name == "services.c":
         return True
     if folder_of(target).startswith("backend/") and not may_use(name, folder_of(target)):

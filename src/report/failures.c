@@ -109,7 +109,11 @@ static const struct message {
     MESSAGE("is not compatible with the current PyTorch", no_kernel_image,
             "the program has no code for the GPU"),
     MESSAGE("Torch not compiled with CUDA", cpu_build, "this PyTorch is built for CPUs only"),
+    MESSAGE("but torch.cuda.is_available() is False", torch_lacks_gpu, "PyTorch finds no GPU"),
     MESSAGE("hipErrorNoBinaryForGpu", no_kernel_image, "the program has no code for the GPU"),
+    MESSAGE("No HIP GPUs are available", hip_lacks_gpu, "HIP finds no GPU"),
+    MESSAGE("no ROCm-capable device is detected", hip_lacks_gpu, "HIP finds no GPU"),
+    MESSAGE(": hipErrorNoDevice", hip_lacks_gpu, "HIP finds no GPU"),
     MESSAGE("out of memory. Tried to allocate", memory_ran_out,
             "the program ran out of GPU memory"),
     MESSAGE("CUDA error: out of memory", memory_ran_out, "the program ran out of GPU memory"),
@@ -151,6 +155,16 @@ static bool has_kind(const struct wg_report *report, const char *kind)
     const struct failure *failures = failures_of(report->paste, &count);
 
     while (count > 0 && strcmp(failures[count - 1].kind->name, kind) != 0)
+        count--;
+    return count > 0;
+}
+
+bool wg_failures_have_fault(const struct wg_report *report)
+{
+    size_t count;
+    const struct failure *failures = failures_of(report->paste, &count);
+
+    while (count > 0 && !strcmp(failures[count - 1].kind->weight, "NOTE"))
         count--;
     return count > 0;
 }

@@ -156,6 +156,7 @@ void wg_paste_finish(struct wg_report *report)
                                        : reading->name;
     const bool has_failed = reading->failed;
 
+    wg_torch_tell(report);
     if (!report->paste)
         return;
     /* The machine keeps the reports that came before a bad one. */

@@ -53,8 +53,19 @@ void wg_failure_note(struct wg_report *report, const char *line);
 void wg_failure_add(struct wg_report *report, const char *kind, const char *format, ...)
     WG_PRINTF(3, 4);
 
+/* Whether a problem that is more than a note has been noted. */
+bool wg_failures_have_fault(const struct wg_report *report);
+
 /* Adds the problems that were noted to the machine. */
 void wg_failures_commit(struct wg_report *report, const char *host);
+
+/* ---- torch.c ---- */
+
+/* Notes what a line of collect_env says of PyTorch and its driver. */
+void wg_torch_note(struct wg_report *report, const char *line);
+
+/* Notes why that PyTorch has no GPU, if it has none, and forgets it. */
+void wg_torch_tell(struct wg_report *report);
 
 /* ---- unread.c ---- */
 

@@ -66,8 +66,10 @@ static void close_report(struct channel *channel)
     channel->has_had_report = report->reading->reports > reports_before;
     wg_arena_release(&report->arena);
     free(report->state);
-    *report = (struct wg_report){
-        .reading = report->reading, .label = report->label, .paste = report->paste};
+    *report = (struct wg_report){.reading = report->reading,
+                                 .label = report->label,
+                                 .paste = report->paste,
+                                 .torch = report->torch};
 }
 
 static void open_report(struct channel *channel, const struct wg_format *format)
@@ -104,6 +106,7 @@ static void take_line(struct channel *channel, char *line)
                 open_report(channel, opened);
             if (opened != &wg_snapshot_format && opened != &wg_smi_xml_format) {
                 wg_failure_note(report, line);
+                wg_torch_note(report, line);
                 wg_unread_note(report, line);
             }
         }

@@ -50,10 +50,19 @@ struct wg_report_stream {
     size_t mention_count;
 };
 
+/* What the latest collect_env has said of PyTorch. A number that it has not given is 0. */
+struct wg_torch {
+    whichgpu_version_number cuda; /* that it was built for */
+    int driver;                   /* the branch */
+    bool is_for_cpu;
+    bool lacks_gpu;
+};
+
 struct wg_report {
     struct wg_report_stream *reading;
     const char *label;      /* what pdsh or srun put before its lines, or NULL */
     struct wg_paste *paste; /* shared with the reports before and after it, or NULL */
+    struct wg_torch torch;  /* shared in the same way */
     const struct wg_format *format;
     void *state; /* the format's own, zeroed at the start */
     struct wg_arena arena;

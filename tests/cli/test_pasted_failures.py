@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness import CAPTURES
-from pasting import SHARED, gpus, has
+from pasting import PASTES, SHARED, gpus, has
 
 TABLE = (CAPTURES / "h100/nvidia-smi.txt").read_text()
 TEXT, XML = ((CAPTURES / f"h100/nvidia-smi-q.{kind}").read_text() for kind in ("txt", "xml"))
@@ -42,6 +42,10 @@ FAILURES = [
     ("RuntimeError: Error 804: forward compatibility was attempted", "forward_compat", "compat"),
     ("CUDA error: no kernel image is available for execution", "no_kernel_image", "check"),
     ("\x1b[31mROCk module is NOT loaded, possibly no GPU\x1b[0m", "amdgpu_not_loaded", "amdgpu"),
+    ("RuntimeError: No HIP GPUs are available", "hip_lacks_gpu", "/dev/kfd"),
+    ("HIP error: no ROCm-capable device is detected", "hip_lacks_gpu", "/dev/kfd"),
+    ("hipInit failed: hipErrorNoDevice", "hip_lacks_gpu", "/dev/kfd"),
+    ("object on a CUDA device but torch.cuda.is_available() is False.", "torch_lacks", "doctor"),
     ("RuntimeError: CUDA error: uncorrectable ECC error encountered", "memory_errors", "reset"),
     ("CUDA out of memory. Tried to allocate 2.00 GiB", "memory_ran_out", "smaller"),
     ("CUDA error: device-side assert triggered", "kernel_failed", "compute-sanitizer"),
@@ -155,3 +159,42 @@ def test_the_pastes_that_were_misread(read):
     assert names(read, paste("nvidia-smi-failed")) == ["driver_not_loaded"]
     has(gpus(read(paste("colour-codes")))[0], name="GeForce GTX 460")
     assert "without its header" in read(paste("csv-without-header")).stderr
+
+
+def collect_env(cuda, available="False", driver="550.54.14"):
+    return (
+        f"PyTorch version: 2.8.0\nCUDA used to build PyTorch: {cuda}\n\n"
+        f"Is CUDA available: {available}\n"
+        "GPU models and configuration: GPU 0: NVIDIA GeForce RTX 4090\n"
+        f"Nvidia driver version: {driver}\ncuDNN version: Could not collect\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (collect_env("None"), ["cpu_build"]),
+        (collect_env("Could not collect", "No"), ["cpu_build"]),
+        (collect_env("13.0"), ["driver_too_old"]),
+        (collect_env("10.2", driver="418.87.01"), ["driver_too_old"]),
+        (collect_env("12.8"), ["torch_lacks_gpu"]),
+        (collect_env("N/A"), ["torch_lacks_gpu"]),
+        (collect_env("13.0", driver="Could not collect"), ["torch_lacks_gpu"]),
+        (collect_env("12.8") + SMI_FAILED, ["driver_not_loaded"]),
+        (collect_env("13.0", "True"), []),
+        (collect_env("N/A", "N/A"), []),
+        (collect_env("None") + collect_env("12.8", "True"), ["cpu_build"]),
+    ],
+)
+def test_why_collect_envs_pytorch_has_no_gpu(read, text, expected):
+    assert names(read, text) == expected
+
+
+@pytest.mark.parametrize("paste", PASTES)
+def test_a_pytorch_that_is_too_new_is_told_the_driver_it_needs(read, paste):
+    (found,) = findings(read, PASTES[paste](collect_env("13.0")))
+    assert "CUDA 13.0, which needs driver 580 or later, and the driver is 550" in found["cause"]
+
+
+def test_a_build_alone_is_no_report(read):
+    assert read("CUDA used to build PyTorch: 12.8\nIs CUDA available: True\n").returncode == 2

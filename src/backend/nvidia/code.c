@@ -17,15 +17,12 @@ enum {
     FIRST_WITH_GROUPS = 1304,
 };
 
-/* The driver branch that came with each CUDA release. */
 static const struct {
     int version, branch;
 } releases[] = {
-    {800, 367},  {900, 384},  {901, 390},  {902, 396},  {1000, 410}, {1001, 418}, {1002, 440},
-    {1100, 450}, {1101, 455}, {1102, 460}, {1103, 465}, {1104, 470}, {1105, 495}, {1106, 510},
-    {1107, 515}, {1108, 520}, {1200, 525}, {1201, 530}, {1202, 535}, {1203, 545}, {1204, 550},
-    {1205, 555}, {1206, 560}, {1207, 565}, {1208, 570}, {1209, 575}, {1300, 580}, {1301, 590},
-    {1302, 595}, {1303, 610}, {1304, 615}, {1305, 620},
+#define RELEASE(version, branch) {version, branch},
+#include "backend/nvidia/releases.def"
+#undef RELEASE
 };
 
 /* The toolkits that build for a capability, and for those up to the next row. */
