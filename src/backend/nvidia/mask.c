@@ -16,6 +16,9 @@ bool wg_mask_next(const char *mask, struct wg_mask_entry *entry)
     char *end = NULL;
     entry->number = (uint32_t)strtoull(entry->item.text, &end, 10);
     entry->is_number = end != entry->item.text;
+    /* The driver takes either prefix for either kind, but only in capitals. */
+    entry->is_uuid =
+        strncmp(entry->item.text, "GPU-", 4) == 0 || strncmp(entry->item.text, "MIG-", 4) == 0;
     return true;
 }
 
@@ -56,11 +59,8 @@ static bool names(const struct wg_mask_entry *entry, const whichgpu_gpu *gpu)
         return wg_gpu_integer(gpu, PROP_cuda_id, -1) == entry->number;
     if (strncmp(entry->item.text, "MIG-GPU-", 8) == 0)
         return is_old_slice_name(entry->item.text + 8, entry->item.length - 8, gpu);
-
-    /* The driver takes either prefix for either kind, but only in capitals. */
-    bool has_prefix =
-        strncmp(entry->item.text, "GPU-", 4) == 0 || strncmp(entry->item.text, "MIG-", 4) == 0;
-    return has_prefix && uuid && starts_uuid(entry->item.text + 4, entry->item.length - 4, uuid);
+    return entry->is_uuid && uuid &&
+           starts_uuid(entry->item.text + 4, entry->item.length - 4, uuid);
 }
 
 whichgpu_gpu *wg_mask_find(const whichgpu_machine *machine, const struct wg_mask_entry *entry)

@@ -9,6 +9,7 @@
 struct wg_mask_entry {
     struct wg_item item;
     bool is_number;
+    bool is_uuid; /* by its prefix */
     uint32_t number;
 };
 

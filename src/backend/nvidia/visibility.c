@@ -157,7 +157,8 @@ static size_t resolve(whichgpu_machine *machine, const char *mask, whichgpu_gpu 
     for (struct wg_mask_entry entry = {0}; wg_mask_next(mask, &entry);) {
         if (count == 0)
             is_numeric = entry.is_number;
-        whichgpu_gpu *gpu = entry.is_number == is_numeric ? wg_mask_find(machine, &entry) : NULL;
+        bool is_mixed = is_numeric ? entry.is_uuid : entry.is_number;
+        whichgpu_gpu *gpu = is_mixed ? NULL : wg_mask_find(machine, &entry);
         int shown = entry.item.length < 64 ? (int)entry.item.length : 64;
 
         if (gpu && was_chosen(chosen, count, gpu)) {
@@ -180,8 +181,7 @@ static size_t resolve(whichgpu_machine *machine, const char *mask, whichgpu_gpu 
             wg_machine_problem(
                 machine, SOURCE_NVIDIA_MODULE, count ? PROBLEM_mask_cut_short : PROBLEM_mask_empty,
                 "CUDA_VISIBLE_DEVICES ends at '%.*s', which %s, so CUDA shows %zu GPU%s", shown,
-                entry.item.text,
-                entry.is_number == is_numeric ? "names no single GPU" : "mixes numbers and UUIDs",
+                entry.item.text, is_mixed ? "mixes numbers and UUIDs" : "names no single GPU",
                 count, count == 1 ? "" : "s");
         break;
     }
