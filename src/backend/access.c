@@ -54,7 +54,8 @@ static void check_render_nodes(whichgpu_machine *machine, enum wg_source source)
     for (size_t i = 0; i < machine->count; i++) {
         const whichgpu_gpu *gpu = machine->gpus[i];
         const char *address = wg_gpu_text(gpu, PROP_pci);
-        if (wg_vendor_of(gpu) != vendor || !address || !wg_gpu_is_sought(gpu))
+        if (wg_vendor_of(gpu) != vendor || !address ||
+            !(machine->question.is_thorough || wg_gpu_is_sought(gpu)))
             continue;
         has_open_one |= wg_is_false(gpu->values[PROP_denied]);
         const struct wg_closed_file *file = wg_machine_note(machine, address);

@@ -7,6 +7,7 @@
 #include "derive/derive.h"
 #include "select/selection.h"
 #include "util/error.h"
+#include "util/text.h"
 
 enum {
     LONGEST_LIST = 1500
@@ -18,6 +19,9 @@ static bool falls_short(const whichgpu_selection *selection, const whichgpu_gpu 
 {
     const char *sickness = wg_gpu_text(gpu, PROP_health_reason);
     const char *obstacle = wg_gpu_why_unusable(gpu);
+    /* A snapshot keeps its host's verdict, but not all the evidence for it. */
+    if (!obstacle && wg_is_false(gpu->values[PROP_usable]))
+        obstacle = wg_gpu_knows(gpu, PROP_state) ? wg_gpu_text(gpu, PROP_state) : "not usable";
     if (wg_gpu_is_sick(gpu))
         wg_buffer_printf(reason, "%s", sickness ? sickness : wg_gpu_text(gpu, PROP_health));
     else if (obstacle && !wg_is_true(gpu->values[PROP_mig]) && !wg_gpu_knows(gpu, PROP_partitions))
@@ -48,6 +52,7 @@ static void expect_of(whichgpu_machine *machine, const struct wg_host *host, con
 {
     struct wg_buffer others = {0};
     size_t found = 0;
+    bool has_other_vendor = false;
     for (size_t i = host->first; i < host->end; i++) {
         const whichgpu_gpu *gpu = machine->gpus[i];
         if (!is_on(gpu, host->name) || (numbers && numbers[i] == WG_SEEN_LATER))
@@ -57,6 +62,8 @@ static void expect_of(whichgpu_machine *machine, const struct wg_host *host, con
         /* A board counts once however it is split, unless the selection is for its slices. */
         if (parent && !wg_selection_excludes(selection, parent, NULL))
             continue;
+        has_other_vendor |= !whichgpu_gpu_has_api(gpu, "cuda") &&
+                            wg_is_true(gpu->values[PROP_usable]) && !wg_gpu_is_integrated(gpu);
         if (!falls_short(selection, gpu, &reason))
             found++;
         else if (others.size < LONGEST_LIST)
@@ -69,6 +76,8 @@ static void expect_of(whichgpu_machine *machine, const struct wg_host *host, con
                      count == 1 ? " was" : "s were", found, found == 1 ? "was" : "were",
                      wg_buffer_text(&others));
     whichgpu_problem problem = wg_problem_of(PROBLEM_too_few_gpus, wg_buffer_text(&cause));
+    if (found == 0 && has_other_vendor && !selection->has_own_apis)
+        problem.fix = "Only CUDA GPUs were counted. `whichgpu doctor --for any` counts them all.";
     if (found < count)
         whichgpu_machine_add_host_problem(machine, host->name, &problem, NULL);
     machine->arena.failed |= others.failed || cause.failed;
@@ -76,10 +85,21 @@ static void expect_of(whichgpu_machine *machine, const struct wg_host *host, con
     wg_buffer_release(&cause);
 }
 
+/* Programs that were built elsewhere run on a node whatever toolkit it has. */
+static void excuse_toolkit(whichgpu_machine *machine)
+{
+    for (struct wg_problem *entry = machine->problems; entry; entry = entry->next) {
+        if (wg_text_starts(entry->problem.name, "toolkit_"))
+            entry->problem.severity = WHICHGPU_NOTE;
+    }
+}
+
 bool whichgpu_machine_expect(whichgpu_machine *machine, const whichgpu_selection *selection,
                              size_t count, whichgpu_error *error)
 {
     const size_t *numbers = wg_number_hosts(machine, &machine->arena);
+    if (count > 0)
+        excuse_toolkit(machine);
     for (size_t i = 0; i < machine->hosts.count; i++) {
         const struct wg_host *host = machine->hosts.items[i];
         if (!gave_no_answer(host))

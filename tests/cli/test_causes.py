@@ -5,8 +5,10 @@ import os
 import shutil
 
 import pytest
+from graphics_machines import without_nvidia
 from harness import BUILD, WHICHGPU
 from jobs import eventually
+from vendor_machines import RX_7900_XTX, add_radeon
 
 OPEN_MODULE = "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {}  Release Build\n"
 MARKS = {
@@ -371,6 +373,30 @@ def test_expect_counts_boards_unless_it_is_asked_for_slices(machine):
     assert "too_few_gpus" not in findings(m, "--expect", 2)
     assert "too_few_gpus" in findings(m, "--expect", 3)
     assert "too_few_gpus" not in findings(m, "--expect", 4, "-w", "not mig")
+
+
+def test_expect_does_not_count_a_gpu_that_its_snapshot_calls_unusable(machine, tmp_path):
+    m = machine("h100")
+    m.fault("nvmlInit", 18)
+    m.fault("cuInit", 803)
+    (tmp_path / "saved").write_text(m.run("show", "--format", "json").stdout)
+    for source in ((), ("--from", tmp_path / "saved")):
+        found = findings(m, "--expect", 1, *source)
+        assert "but 0 were found. GPU 0: CUDA fails" in found["too_few_gpus"]
+
+
+def test_expect_says_how_to_count_another_vendors_cards(machine):
+    m = without_nvidia(machine("h100"))
+    add_radeon(m, RX_7900_XTX, 3)
+    assert "--for any" in the("too_few_gpus", findings(m, "--expect", 1))
+    assert findings(m, "--expect", 1, "--for", "any") == {}
+    assert "reseat" in the("too_few_gpus", findings(m, "--expect", 2, "--for", "any"))
+
+
+def test_a_jetson_without_its_library(machine):
+    m = machine("jetson")
+    assert findings(m) == {}
+    assert "--runtime nvidia" in the("library_missing", findings(m.without("cuda")))
 
 
 def test_an_expression_alone_expects_one(machine):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import WHICHGPU
+from vendor_machines import RX_7900_XTX, add_radeon
 
 NO_TOOLKIT = {"PATH": "/nonexistent"}
 STUBS = {
@@ -217,7 +218,9 @@ def test_a_driver_that_never_answers(machine, fault, name):
     ("mask", "name", "words"),
     [
         ("0,7,1", "mask_cut_short", "'7'"),
-        ("0,GPU-ffff", "mask_cut_short", "'GPU-ffff'"),
+        ("0,GPU-ffff", "mask_cut_short", "'GPU-ffff', which mixes numbers and UUIDs"),
+        ("0,x", "mask_cut_short", "'x', which names no single GPU"),
+        ("0,,1", "mask_cut_short", "'', which names no single GPU"),
         ("0,1,0", "mask_duplicate", "'0'"),
         ("", "mask_empty", "empty"),
         ("NoDevFiles", "mask_empty", "'NoDevFiles'"),
@@ -317,6 +320,14 @@ def test_a_toolkit_that_has_dropped_the_card(machine, tmp_path):
     assert "12.9" in cause
 
 
+def test_a_node_is_not_drained_for_its_toolkit(machine, tmp_path):
+    m = machine("workstation").clone(3)
+    path = f"{make_toolkit(tmp_path / 'cuda', 13000)}/bin"
+    (cause,) = only(doctor(m, PATH=path), "toolkit_drops_gpu").splitlines()
+    assert "for GPUs 0,1,2 (compute capability 6.1)" in cause
+    only(doctor(m, "--expect", 3, PATH=path), "note:toolkit_drops_gpu")
+
+
 @pytest.mark.parametrize("how", ["link", "conda", "crlf", "CUDA_HOME", "CUDA_PATH", "usual"])
 def test_where_toolkits_are_found(machine, tmp_path, how):
     m = machine("h100")
@@ -355,6 +366,17 @@ def test_a_lock_directory_that_is_a_file(machine, tmp_path):
     (tmp_path / "file").touch()
     found = doctor(machine("h100"), WHICHGPU_LOCK_DIR=tmp_path / "file")
     assert str(tmp_path / "file") in only(found, "lock_directory")
+
+
+@pytest.mark.parametrize("file", ["dev/dri/renderD128", "dev/kfd"])
+def test_a_closed_file_of_an_amd_card_beside_nvidias(machine, file):
+    m = machine("h100")
+    add_radeon(m, RX_7900_XTX, 0x70)
+    assert without_privilege(m, "doctor").returncode == 0
+    (m.sysroot / file).chmod(0)
+    result = without_privilege(m, "doctor")
+    assert result.returncode == 1
+    assert f"FAULT: this user may not open /{file}" in result.stdout
 
 
 def test_a_lock_directory_that_is_closed(machine):

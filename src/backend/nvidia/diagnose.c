@@ -158,6 +158,18 @@ static void diagnose_libraries(whichgpu_machine *machine)
                        lacks_nvml ? "its CUDA and NVML libraries" : "its CUDA library");
 }
 
+/* A Jetson's GPU is on no bus, so without the libraries nothing shows it. */
+static void diagnose_tegra(whichgpu_machine *machine)
+{
+    if (machine->outcomes[SOURCE_CUDA] != OUTCOME_ABSENT || !wg_machine_note(machine, "tegra") ||
+        wg_machine_has_problem(machine, PROBLEM_library_missing))
+        return;
+    struct wg_problem_kind kind = *PROBLEM_library_missing;
+    kind.fix = "Install JetPack, which has it. Start a container with `--runtime nvidia`.";
+    wg_machine_problem(machine, SOURCE_NVIDIA_MODULE, &kind,
+                       "this is a Jetson, but its CUDA library cannot be found");
+}
+
 static bool has_unknown_visibility(const whichgpu_gpu *gpu)
 {
     return wg_gpu_is_nvidia(gpu) && !wg_gpu_knows(gpu, PROP_visible) && !wg_gpu_obstacle(gpu) &&
@@ -180,6 +192,7 @@ void wg_nvidia_diagnose(whichgpu_machine *machine)
     for (struct wg_problem *problem = machine->problems; problem; problem = problem->next)
         grade(machine, problem);
     diagnose_libraries(machine);
+    diagnose_tegra(machine);
     for (size_t i = 0; i < machine->count; i++)
         diagnose_binding(machine, machine->gpus[i]);
     diagnose_errors(machine);

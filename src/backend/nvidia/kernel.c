@@ -133,8 +133,12 @@ static enum wg_outcome observe(const struct wg_question *question, whichgpu_fact
         wg_facts_note_text(facts, NOTE_PLAIN, "nvidia module version", version);
     for (size_t i = 0; i < WG_LENGTH(settings); i++)
         wg_facts_note_text(facts, NOTE_NAMES_CACHE, settings[i], getenv(settings[i]));
-    if (question->is_thorough)
+    if (question->is_thorough) {
         wg_nvidia_note_closed_files(facts);
+        const char *family = wg_sysfs_read("/sys/devices/soc0", "family", text, sizeof text);
+        if (family && wg_text_starts(family, "Tegra"))
+            wg_facts_note_text(facts, NOTE_PLAIN, "tegra", "");
+    }
     return OUTCOME_ANSWERED;
 }
 

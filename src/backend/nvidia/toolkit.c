@@ -83,6 +83,21 @@ static bool is_target(const whichgpu_gpu *gpu)
            !wg_is_false(gpu->values[PROP_visible]);
 }
 
+/* Writes the GPUs that have this one's capability, unless one of them comes before it. */
+static bool name_alike(const whichgpu_gpu *gpu, struct wg_buffer *names)
+{
+    const whichgpu_machine *machine = gpu->machine;
+    for (size_t i = 0; i < machine->count; i++) {
+        const whichgpu_gpu *other = machine->gpus[i];
+        if (!is_target(other) || wg_value_compare(other->values[PROP_cc], gpu->values[PROP_cc]))
+            continue;
+        if (i < gpu->position)
+            return false;
+        wg_buffer_printf(names, "%s%d", other == gpu ? "" : ",", wg_gpu_number(other));
+    }
+    return true;
+}
+
 static void examine(whichgpu_machine *machine)
 {
     const struct toolkit *toolkit = wg_machine_note(machine, "cuda toolkit");
@@ -97,15 +112,18 @@ static void examine(whichgpu_machine *machine)
     }
     for (size_t i = 0; i < machine->count; i++) {
         const whichgpu_gpu *gpu = machine->gpus[i];
+        struct wg_buffer names = {0};
         check_driver(machine, toolkit, gpu->values[PROP_cuda_version]);
-        if (is_target(gpu) && has_dropped(toolkit, gpu))
+        if (is_target(gpu) && has_dropped(toolkit, gpu) && name_alike(gpu, &names))
             wg_machine_problem(
                 machine, SOURCE_CUDA_TOOLKIT, kind,
-                "the toolkit at %s is CUDA %d.%d, which cannot build for GPU %d "
+                "the toolkit at %s is CUDA %d.%d, which cannot build for GPU%s %s "
                 "(compute capability %d.%d); the last that can is %d.%d",
-                toolkit->place, toolkit->version.major, toolkit->version.minor, wg_gpu_number(gpu),
+                toolkit->place, toolkit->version.major, toolkit->version.minor,
+                strchr(wg_buffer_text(&names), ',') ? "s" : "", wg_buffer_text(&names),
                 gpu->values[PROP_cc].version.major, gpu->values[PROP_cc].version.minor,
                 wg_nvidia_last_toolkit(gpu).major, wg_nvidia_last_toolkit(gpu).minor);
+        wg_buffer_release(&names);
     }
 }
 
