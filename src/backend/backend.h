@@ -77,6 +77,9 @@ void wg_observe_each(const struct wg_question *question, size_t count,
                      void (*read)(size_t position, whichgpu_facts *facts, void *data), void *data,
                      whichgpu_facts *facts);
 
+/* The position after the last one that a serial wg_observe_each() began to read, or 0. */
+uint32_t wg_observe_next(const struct wg_buffer *log);
+
 /*
  * For observe(): adds a process that a driver lists. Its owner and command are looked up if they
  * are wanted, or if it is small enough to be a helper rather than a job. devices lists the files

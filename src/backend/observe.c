@@ -8,6 +8,8 @@
 #include "os/lock.h"
 #include "os/worker.h"
 
+#define NEXT_NOTE "next position"
+
 struct each {
     void (*read)(size_t position, whichgpu_facts *facts, void *data);
     void *data;
@@ -43,9 +45,27 @@ void wg_observe_each(const struct wg_question *question, size_t count,
                      void (*read)(size_t position, whichgpu_facts *facts, void *data), void *data,
                      whichgpu_facts *facts)
 {
-    size_t at_once = question->is_serial ? 1 : count;
-    for (size_t first = 0; first < count; first += at_once)
-        wg_os_in_parallel(at_once, read_one, &(struct each){read, data, facts, first, NULL});
+    if (!question->is_serial && count > 0)
+        wg_os_in_parallel(count, read_one, &(struct each){read, data, facts, 0, NULL});
+
+    for (size_t i = 0; question->is_serial && i < count; i++) {
+        size_t position = (question->serial_start + i) % count;
+        uint32_t next = (uint32_t)((position + 1) % count);
+        wg_facts_note(facts, NOTE_PLAIN, NEXT_NOTE, &next, sizeof next);
+        wg_facts_flush(facts);
+        wg_os_in_parallel(1, read_one, &(struct each){read, data, facts, position, NULL});
+    }
+}
+
+uint32_t wg_observe_next(const struct wg_buffer *log)
+{
+    uint32_t next = 0;
+    for (struct wg_entry entry = {0}; wg_facts_skim(log, &entry);) {
+        if (entry.kind == ENTRY_NOTE && strcmp(entry.note.name, NEXT_NOTE) == 0 &&
+            entry.note.size == sizeof next)
+            memcpy(&next, entry.note.bytes, sizeof next);
+    }
+    return next;
 }
 
 /* A job's share covers its descendants. */

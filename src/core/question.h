@@ -41,6 +41,7 @@ struct wg_question {
     bool is_isolated;                  /* drivers are loaded in a process of their own */
     bool is_serial;                    /* GPUs are to be read one after the other */
     bool keeps_open;                   /* a driver may be left running for the next question */
+    uint32_t serial_start;             /* the position that is then read first */
 
     /* The GPUs that the source is asked about, for one that does not list them itself. */
     uint32_t card_count;

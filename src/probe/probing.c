@@ -77,6 +77,7 @@ void wg_probing_begin(struct wg_probing *probing, const whichgpu_probe *probe, b
      * while the drivers are at work.
      */
     probing->stale = probing->stuck = 0;
+    memset(probing->serial_starts, 0, sizeof probing->serial_starts);
     WG_EACH_BACKEND (source) {
         probing->asked[source] = (struct wg_property_set){0};
         if (wg_backend(source)->cost == COST_EVERY_PROBE && probing->logs[source].size > 0)
@@ -217,6 +218,21 @@ static void keep_answer(struct wg_probing *probing, const whichgpu_task *task, b
     probing->stuck |= task->stuck;
 }
 
+/*
+ * A crash on one GPU also ends the threads that are reading the others. So the source is asked
+ * again one GPU after the other, which shows the culprit, and then with that one last. Returns
+ * whether it is to be asked again.
+ */
+static bool plan_around_crash(struct wg_probing *probing, size_t source, const whichgpu_task *task)
+{
+    const struct wg_question *question = &task->request.question;
+    if (!task->worker || task->worker->ending != ENDED_CRASHED || question->serial_start > 0)
+        return false;
+    probing->question.is_serial = true;
+    probing->serial_starts[source] = wg_observe_next(&task->answer.log);
+    return !question->is_serial || probing->serial_starts[source] > 0;
+}
+
 static bool ask_sources(struct wg_probing *probing, const whichgpu_probe *probe,
                         const whichgpu_machine *machine, wg_sources sources,
                         const struct wg_property_set missing[SOURCE_COUNT], whichgpu_error *error)
@@ -233,6 +249,7 @@ static bool ask_sources(struct wg_probing *probing, const whichgpu_probe *probe,
         is_well = *task != NULL;
         if (is_well) {
             (*task)->request.sources |= SOURCE_BIT(source);
+            (*task)->request.question.serial_start = probing->serial_starts[task - tasks];
             wg_plan_question(probing, machine, source, &missing[source],
                              &(*task)->request.question);
         }
@@ -244,15 +261,7 @@ static bool ask_sources(struct wg_probing *probing, const whichgpu_probe *probe,
         if (!tasks[i])
             continue;
         is_well = is_well && (!tasks[i]->answer.log.failed || wg_fail_memory(error));
-        /*
-         * A crash on one GPU also ends the threads that are reading the others. So drop this answer
-         * and ask again, one GPU after the other.
-         */
-        const struct wg_worker *worker = tasks[i]->worker;
-        if (worker && worker->ending == ENDED_CRASHED && machine->count != 1 &&
-            !tasks[i]->request.question.is_serial)
-            probing->question.is_serial = true;
-        else if (is_well)
+        if (is_well && (machine->count == 1 || !plan_around_crash(probing, i, tasks[i])))
             keep_answer(probing, tasks[i], wg_count_rivals(machine) != 1);
         wg_facts_release(&tasks[i]->answer);
         free(tasks[i]);

@@ -99,11 +99,27 @@ def test_a_numeric_mask_is_still_read_beside_a_gpu_that_hangs(machine):
     assert m.run("pick", "-n", "2", "--timeout", "2s", env=env).returncode == 3
 
 
-def test_a_crash_on_one_gpu_has_the_same_result_each_time(machine):
+@pytest.mark.parametrize("call", ["nvmlDeviceGetHandleByIndex", "nvmlDeviceGetMemoryInfo"])
+@pytest.mark.parametrize("culprit", [0, 1, 3])
+def test_a_crash_on_one_gpu_costs_no_other_its_load(machine, call, culprit):
+    needs_linux("only sysfs shows a card that has no handle")
     m = machine("workstation")
-    m.gpus[1].fault("nvmlDeviceGetMemoryInfo", "crash")
-    for _ in range(10):
-        assert m.output("run", "--", "printenv", "CUDA_VISIBLE_DEVICES").strip() == m.gpus[0].uuid
+    m.gpus[culprit].fault(call, "crash")
+    for _ in range(5):
+        assert m.output("run", "--", "printenv", "CUDA_VISIBLE_DEVICES").strip() == m.gpus[2].uuid
+    result = m.run("list", "--fields", "index,uuid,memory_used", "--format", "json")
+    gpus = json.loads(result.stdout)["gpus"]
+    assert [(gpu["index"], gpu["uuid"]) for gpu in gpus] == list(enumerate(g.uuid for g in m.gpus))
+    assert [gpu["index"] for gpu in gpus if gpu["memory_used"] is None] == [culprit]
+    assert "NVML crashed" in result.stderr
+
+
+def test_crashes_on_two_gpus_come_to_an_end(machine):
+    m = machine("workstation")
+    for culprit in (1, 3):
+        m.gpus[culprit].fault("nvmlDeviceGetMemoryInfo", "crash")
+    assert m.output("pick").strip() == m.gpus[2].uuid
+    assert len(m.calls("nvmlInit")) == 3
 
 
 def test_every_card_is_listed_when_the_bus_stalls_on_one(mixed):
