@@ -166,7 +166,8 @@ static int run(const struct request *request)
     }
 
     whichgpu_error error;
-    struct export_input input = {.uses_mask_ids = request->given[OPTION_IDS],
+    struct export_input input = {.has_condition = request->given[OPTION_WHERE],
+                                 .uses_mask_ids = request->given[OPTION_IDS],
                                  .per_job = request->count ? request->count : 1,
                                  .format = request->format};
     whichgpu_probe *probe = probe_new(request, 0, &error);

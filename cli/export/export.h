@@ -10,6 +10,7 @@ struct export_input {
     const whichgpu_gpu **gpus; /* by host and then index; a format may reorder them */
     size_t count;
     bool is_fleet;
+    bool has_condition; /* -w */
     bool uses_mask_ids; /* --ids cuda */
     size_t per_job;     /* -n */
     const char *format;

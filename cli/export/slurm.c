@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cli/export/export.h"
+#include "util/text.h"
 
 enum {
     WORD_SIZE = 64
@@ -86,6 +87,30 @@ static int check_gpu(const whichgpu_gpu *gpu)
     return is_lost ? EXIT_DRIVER : EXIT_NOTHING;
 }
 
+/* A card that the driver does not list is no GPU of the machine's, and shows only as a problem. */
+static int drop_short_hosts(struct export_input *input)
+{
+    static const char kinds[] = "not_started,not_granted,card_too_old,card_too_new,"
+                                "needs_open_module,needs_proprietary_module";
+    const whichgpu_problem *problem;
+    int status = EXIT_ANSWERED;
+
+    for (size_t i = 0; (problem = whichgpu_machine_problem(input->machine, i)); i++) {
+        const size_t before = input->count;
+
+        if (!wg_list_has(kinds, problem->name))
+            continue;
+        export_drop_host(input,
+                         input->is_fleet ? whichgpu_machine_problem_host(input->machine, i) : NULL);
+        if (input->count == before)
+            continue;
+        complain("a host gets no lines, since %s; to do without what it lacks, add -w usable",
+                 cause_text(input->machine, i, (char[VALUE_SIZE]){0}));
+        status = EXIT_NOTHING;
+    }
+    return status;
+}
+
 struct node {
     char name[NODE_NAME_SIZE];
     const char *host;
@@ -147,7 +172,8 @@ static int screen(struct export_input *input)
         }
     }
     input->count = kept;
-    return worst;
+    const int status = input->has_condition ? EXIT_ANSWERED : drop_short_hosts(input);
+    return status > worst ? status : worst;
 }
 
 static bool are_alike(const whichgpu_gpu *a, const whichgpu_gpu *b)

@@ -164,6 +164,21 @@ def test_slurm_gets_no_lines_for_a_host_that_has_lost_a_gpu(machine, lost, ask):
     assert set(re.findall(r"NodeName=(\w+)", result.stdout)) == {"b"}
 
 
+@pytest.mark.parametrize("mark", ["/proc/1/comm", "/.dockerenv"])
+def test_slurm_gets_no_lines_for_a_host_whose_driver_leaves_a_card_out(machine, ask, mark):
+    m = machine("workstation")
+    m.gpus[1]["hidden"] = 1
+    m.write(mark, "systemd\n")
+    result = m.run("export", "slurm")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "add -w usable" in result.stderr
+    assert m.output("export", "slurm", "-w", "usable").count("File=") == 3
+
+    result = ask([snapshot(m, "a"), snapshot(machine("h100"), "b")], "export", "slurm")
+    assert result.returncode == 1
+    assert set(re.findall(r"NodeName=(\w+)", result.stdout)) == {"b"}
+
+
 def test_slurm_gets_no_lines_for_a_host_with_an_unknown_device_file(ask):
     result = ask([of(card("a", 0, minor_number=0), card("a", 1))], "export", "slurm")
     assert (result.returncode, result.stdout) == (1, "")
