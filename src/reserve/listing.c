@@ -13,7 +13,7 @@
 
 struct entry {
     whichgpu_job job;
-    const struct wg_job *source; /* NULL for a process */
+    const struct wg_job *source; /* NULL for a process or a stray */
     int64_t held_by_then;        /* for a waiter: by its user, when its turn comes */
     size_t own_ahead;            /* how many of its user's start before it */
     size_t position;
@@ -164,8 +164,19 @@ static void add_process(whichgpu_queue *queue, const whichgpu_gpu *gpu,
               NULL);
 }
 
+/* Nothing is known of a job whose ledger is gone, but that it still holds the GPU. */
+static void add_stray(whichgpu_queue *queue, const whichgpu_gpu *gpu)
+{
+    const whichgpu_process unknown = {
+        .command = "(its lock directory was moved or deleted)", .pid = -1, .memory = -1};
+    add_process(queue, gpu, &unknown, WHICHGPU_JOB_RUNNING);
+}
+
 static void add_processes(whichgpu_queue *queue, const whichgpu_gpu *gpu)
 {
+    bool has_stray = wg_ledger_has_stray(&queue->ledger, queue->keys[gpu->position]);
+    if (has_stray)
+        add_stray(queue, gpu);
     for (const struct wg_process *each = gpu->processes; each; each = each->next) {
         const whichgpu_process *process = &each->process;
         if (!wg_process_is_job(gpu, process))
@@ -173,6 +184,8 @@ static void add_processes(whichgpu_queue *queue, const whichgpu_gpu *gpu)
         whichgpu_job_state by_jobs = credit(queue, gpu, process, WHICHGPU_JOB_RUNNING);
         if (by_jobs == WHICHGPU_JOB_RUNNING)
             continue;
+        if (has_stray)
+            by_jobs = WHICHGPU_JOB_UNTRACED;
         whichgpu_job_state by_holds = credit(queue, gpu, process, WHICHGPU_JOB_HOLD);
         if (by_holds != WHICHGPU_JOB_HOLD)
             add_process(queue, gpu, process, by_jobs == WHICHGPU_JOB_UNTRACED ? by_jobs : by_holds);

@@ -118,6 +118,9 @@ def test_a_gpu_stays_held_when_the_lock_directory_goes(m, mishap):
 
     for _ in ("without a ledger", "with a new one"):
         assert [m.get(index, "state") for index in (0, 1)] == ["reserved", "idle"]
+        (job,) = m.json("queue")["jobs"]
+        assert (job["state"], job["gpus"], job["pid"]) == ("running", [0], None)
+        assert "moved or deleted" in m.output("queue")
         assert granted(m) == [m.gpus[1].uuid]
     assert "moved or deleted" in m.run("run", "--gpu", 0, "--share", "1GiB", "true").stderr
     holder.wrapper.kill()
