@@ -86,7 +86,9 @@ int fail_to_acquire(const whichgpu_reservation *reservation, const struct reques
     int status = fail_on(whichgpu_reservation_machine(reservation), error);
     if (error->status != WHICHGPU_BUSY)
         suggest_api(whichgpu_reservation_choice(reservation));
-    if (error->status == WHICHGPU_BUSY && !request->given[OPTION_WAIT])
+    if (error->status == WHICHGPU_BUSY && strstr(error->message, "Your own hold"))
+        suggest("`run` works within a hold that was made with `hold --format shell`.");
+    else if (error->status == WHICHGPU_BUSY && !request->given[OPTION_WAIT])
         suggest("Add --wait to join the queue.");
     if (error->status == WHICHGPU_BUSY && strstr(error->message, "has no reservation"))
         suggest("--force takes a GPU in spite of work that has no reservation.");

@@ -4,6 +4,7 @@
 
 #include "probe/trial.h"
 #include "reserve/reservation.h"
+#include "util/array.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -140,6 +141,29 @@ static bool give_way(struct wg_attempt *attempt, int64_t *longest_pause, whichgp
     return true;
 }
 
+/* Gives each reason once, since the first GPU's may not be the one that matters. */
+static void fail_with_reasons(const whichgpu_choice *choice, whichgpu_error *error)
+{
+    const whichgpu_machine *machine = choice->machine;
+    const char *given[4];
+    size_t count = 0;
+    struct wg_buffer text = {0};
+    for (size_t i = 0; i < machine->count && count < WG_LENGTH(given); i++) {
+        const char *reason = whichgpu_choice_reason(choice, machine->gpus[i]);
+        size_t same = 0;
+        while (same < count && strcmp(given[same], reason) != 0)
+            same++;
+        if (same < count)
+            continue;
+        given[count++] = reason;
+        wg_buffer_printf(&text, "%s GPU %d: %s", count == 1 ? "." : ";",
+                         wg_gpu_number(machine->gpus[i]), reason);
+    }
+    wg_fail(error, WHICHGPU_NO_MATCH, "none of the %zu GPUs can ever match%s", machine->count,
+            wg_buffer_text(&text));
+    wg_buffer_release(&text);
+}
+
 static bool fail_for_ever(struct wg_attempt *attempt, whichgpu_error *error)
 {
     const whichgpu_machine *machine = attempt->reservation->machine;
@@ -164,8 +188,7 @@ static bool fail_for_ever(struct wg_attempt *attempt, whichgpu_error *error)
                 whichgpu_choice_reason(
                     choice, whichgpu_machine_find(machine, attempt->selection.named->text, NULL)));
     else if (machine->count > 1 && !wg_blame_program(&attempt->selection, machine, error))
-        wg_fail(error, WHICHGPU_NO_MATCH, "none of the %zu GPUs can ever match. The first: %s",
-                machine->count, whichgpu_choice_reason(choice, machine->gpus[0]));
+        fail_with_reasons(choice, error);
     return false;
 }
 
@@ -249,7 +272,8 @@ static bool drain(struct wg_attempt *attempt, whichgpu_error *error)
             (!whole || wg_selection_omits(&attempt->selection, whole)))
             continue;
         if (wg_gpu_key(gpu) == 0)
-            return wg_fail(error, WHICHGPU_NO_MATCH, "GPU %d has no identity to reserve it by",
+            return wg_fail(error, WHICHGPU_NO_MATCH,
+                           "GPU %d has no identity to reserve it by, so no job can get it anyway",
                            wg_gpu_number(gpu));
         ticket->gpus[choice->count] =
             (struct wg_ticket_gpu){.key = wg_gpu_key(gpu), .whole = whole ? wg_gpu_key(whole) : 0};

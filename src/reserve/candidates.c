@@ -74,7 +74,7 @@ const char *wg_attempt_rules_out(const struct wg_attempt *attempt, const whichgp
         return "cannot be shared, because its memory is unknown";
     if (wg_attempt_shares(attempt) &&
         wg_attempt_capacity(attempt, gpu) < wg_attempt_share(attempt, gpu))
-        return "has less memory in all than the share";
+        return "its whole memory is less than the share";
     return NULL;
 }
 

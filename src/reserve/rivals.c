@@ -166,12 +166,19 @@ bool wg_attempt_has_enough(const struct wg_attempt *attempt, unsigned evidence)
            !((evidence & BY_DRIVER) && attempt->is_driver_down);
 }
 
+static bool is_own_hold(const struct wg_attempt *attempt, const struct wg_job *job, uint64_t key)
+{
+    return (job->ticket->flags & (TICKET_IS_HOLD | TICKET_DRAINS)) == TICKET_IS_HOLD &&
+           job->user == attempt->ledger->self.user && wg_attempt_is_rival(attempt, job, key);
+}
+
 void wg_attempt_describe_bars(const struct wg_attempt *attempt, struct wg_buffer *text)
 {
     enum {
         MOST_NAMED = 3
     };
     size_t barred = 0;
+    size_t held = 0;
     for (size_t i = 0; i < attempt->candidate_count; i++) {
         const whichgpu_gpu *gpu = attempt->candidates[i].gpu;
         struct wg_buffer words = {0};
@@ -179,6 +186,7 @@ void wg_attempt_describe_bars(const struct wg_attempt *attempt, struct wg_buffer
         if (wg_attempt_is_barred(attempt, gpu, BY_ALL, reason) ||
             wg_selection_rejects(&attempt->selection, gpu, reason))
             barred++;
+        held += wg_attempt_first(attempt, attempt->candidates[i].key, is_own_hold) != NULL;
         if (words.bytes)
             wg_buffer_printf(text, "%s GPU %d: %.200s", barred == 1 ? "." : ";", wg_gpu_number(gpu),
                              words.bytes);
@@ -186,6 +194,9 @@ void wg_attempt_describe_bars(const struct wg_attempt *attempt, struct wg_buffer
     }
     if (barred > MOST_NAMED)
         wg_buffer_printf(text, "; and %zu more", barred - MOST_NAMED);
+    if (held > 0 && held == attempt->candidate_count)
+        wg_buffer_printf(text, ". Your own hold is in the way: start the program directly, or "
+                               "release the hold");
     if (text->bytes)
         wg_text_clean(text->bytes); /* a cut may have split a character */
 }

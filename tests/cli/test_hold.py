@@ -31,6 +31,20 @@ def test_a_hold_prints_what_pick_would_and_lasts_until_it_is_released(m, options
     assert status(m, "-n", 3) == 0
 
 
+def test_a_job_that_only_its_users_own_hold_keeps_out_is_told_so(m):
+    env = {"CUDA_VISIBLE_DEVICES": m.output("hold").strip()}
+    refusal = m.run("run", "true", env=env).stderr
+    assert "Your own hold is in the way" in refusal
+    assert "--format shell" in refusal
+    assert "Add --wait" not in refusal
+    news = m.run("run", "--wait=0.3s", "true", env=env).stderr.splitlines()[0]
+    assert "in the queue" in news
+    assert "Your own hold" in news
+
+    Job(m, "-n", 2).started()
+    assert "Add --wait" in m.run("run", "true").stderr
+
+
 def test_a_hold_outlives_its_terminal_and_keeps_nothing_of_it(m):
     script = f"{WHICHGPU} hold --gpu 0; exec cat"
     shell = m.popen("-c", script, program="sh", stdin=-1, cwd=m.cache_dir)

@@ -91,6 +91,22 @@ def test_what_the_machine_can_never_meet_fails_at_once(machine, options):
     assert "waiting" not in result.stderr
 
 
+def test_each_reason_why_no_gpu_can_ever_match_is_given_once(machine):
+    m = machine("workstation")
+    text = m.run("run", "-w", "cc >= 8.0 and memory_total >= 40GiB", "true").stderr
+    assert "ever match. GPU 0: fails cc >= 8.0" in text
+    assert "; GPU 1: fails memory_total >= 40GiB" in text
+    text = m.run("run", "--share", "30GiB", "true").stderr
+    assert text.count("its whole memory is less than the share") == 1
+
+
+def test_a_refusal_says_how_to_take_a_gpu_with_unreserved_work(machine):
+    m = machine("h100")
+    m.gpus[0].add_process(4242)
+    assert "--force takes a GPU" in m.run("run", "true").stderr
+    assert m.run("run", "--force", "true").returncode == 0
+
+
 @pytest.mark.parametrize(
     "where", ["memory_free >= 70GiB", "idle", "not reserved", "memory_used < 1GiB or cc < 3.0"]
 )
