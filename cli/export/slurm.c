@@ -87,10 +87,13 @@ static int check_gpu(const whichgpu_gpu *gpu)
     return is_lost ? EXIT_DRIVER : EXIT_NOTHING;
 }
 
-/* A card that the driver does not list is no GPU of the machine's, and shows only as a problem. */
+/*
+ * A card that the driver does not list shows only as a problem. One that is withheld is not among
+ * these, since a node may be a container with some of its machine's GPUs.
+ */
 static int drop_short_hosts(struct export_input *input)
 {
-    static const char kinds[] = "not_started,not_granted,card_too_old,card_too_new,"
+    static const char kinds[] = "not_started,card_too_old,card_too_new,"
                                 "needs_open_module,needs_proprietary_module";
     const whichgpu_problem *problem;
     int status = EXIT_ANSWERED;

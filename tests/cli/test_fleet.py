@@ -164,11 +164,12 @@ def test_slurm_gets_no_lines_for_a_host_that_has_lost_a_gpu(machine, lost, ask):
     assert set(re.findall(r"NodeName=(\w+)", result.stdout)) == {"b"}
 
 
-@pytest.mark.parametrize("mark", ["/proc/1/comm", "/.dockerenv"])
-def test_slurm_gets_no_lines_for_a_host_whose_driver_leaves_a_card_out(machine, ask, mark):
+def test_slurm_gets_no_lines_for_a_host_whose_driver_leaves_a_card_out(machine, ask):
     m = machine("workstation")
     m.gpus[1]["hidden"] = 1
-    m.write(mark, "systemd\n")
+    m.write("/.dockerenv", "")
+    assert m.output("export", "slurm").count("File=") == 3  # Withheld, as a container's may be.
+    m.write("/dev/nvidia" + str(m.gpus[1]["minor"]), "")
     result = m.run("export", "slurm")
     assert (result.returncode, result.stdout) == (1, "")
     assert "add -w usable" in result.stderr
