@@ -77,8 +77,11 @@ void wg_observe_each(const struct wg_question *question, size_t count,
                      void (*read)(size_t position, whichgpu_facts *facts, void *data), void *data,
                      whichgpu_facts *facts);
 
-/* The position after the last one that a serial wg_observe_each() began to read, or 0. */
-uint32_t wg_observe_next(const struct wg_buffer *log);
+/*
+ * Adds the GPU that a serial wg_observe_each() was reading when its log broke off. False if there
+ * was none, it is known already, or there are too many.
+ */
+bool wg_observe_find_culprit(const struct wg_buffer *log, struct wg_culprits *culprits);
 
 /*
  * For observe(): adds a process that a driver lists. Its owner and command are looked up if they

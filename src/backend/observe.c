@@ -7,8 +7,9 @@
 #include "core/promise.h"
 #include "os/lock.h"
 #include "os/worker.h"
+#include "util/array.h"
 
-#define NEXT_NOTE "next position"
+#define POSITION_NOTE "position being read"
 
 struct each {
     void (*read)(size_t position, whichgpu_facts *facts, void *data);
@@ -41,31 +42,57 @@ static void read_one(size_t position, struct wg_os_mutex *mutex, void *data)
     wg_facts_release(&facts);
 }
 
+static bool is_culprit(const struct wg_culprits *culprits, size_t position)
+{
+    for (size_t i = 0; i < culprits->count && i < WG_LENGTH(culprits->positions); i++) {
+        if (culprits->positions[i] == position)
+            return true;
+    }
+    return false;
+}
+
+/* The note goes first, so that whoever asked can tell which GPU a crash was on. */
+static void read_alone(struct each each, uint32_t position)
+{
+    wg_facts_note(each.whole, NOTE_PLAIN, POSITION_NOTE, &position, sizeof position);
+    wg_facts_flush(each.whole);
+    each.first = position;
+    wg_os_in_parallel(1, read_one, &each);
+}
+
 void wg_observe_each(const struct wg_question *question, size_t count,
                      void (*read)(size_t position, whichgpu_facts *facts, void *data), void *data,
                      whichgpu_facts *facts)
 {
-    if (!question->is_serial && count > 0)
-        wg_os_in_parallel(count, read_one, &(struct each){read, data, facts, 0, NULL});
-
-    for (size_t i = 0; question->is_serial && i < count; i++) {
-        size_t position = (question->serial_start + i) % count;
-        uint32_t next = (uint32_t)((position + 1) % count);
-        wg_facts_note(facts, NOTE_PLAIN, NEXT_NOTE, &next, sizeof next);
-        wg_facts_flush(facts);
-        wg_os_in_parallel(1, read_one, &(struct each){read, data, facts, position, NULL});
+    struct each each = {read, data, facts, 0, NULL};
+    if (!question->is_serial) {
+        if (count > 0)
+            wg_os_in_parallel(count, read_one, &each);
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (!is_culprit(&question->culprits, i))
+            read_alone(each, i);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (is_culprit(&question->culprits, i))
+            read_alone(each, i);
     }
 }
 
-uint32_t wg_observe_next(const struct wg_buffer *log)
+bool wg_observe_find_culprit(const struct wg_buffer *log, struct wg_culprits *culprits)
 {
-    uint32_t next = 0;
+    uint32_t last = UINT32_MAX;
     for (struct wg_entry entry = {0}; wg_facts_skim(log, &entry);) {
-        if (entry.kind == ENTRY_NOTE && strcmp(entry.note.name, NEXT_NOTE) == 0 &&
-            entry.note.size == sizeof next)
-            memcpy(&next, entry.note.bytes, sizeof next);
+        if (entry.kind == ENTRY_NOTE && strcmp(entry.note.name, POSITION_NOTE) == 0 &&
+            entry.note.size == sizeof last)
+            memcpy(&last, entry.note.bytes, sizeof last);
     }
-    return next;
+    if (last == UINT32_MAX || is_culprit(culprits, last) ||
+        culprits->count == WG_LENGTH(culprits->positions))
+        return false;
+    culprits->positions[culprits->count++] = last;
+    return true;
 }
 
 /* A job's share covers its descendants. */

@@ -31,6 +31,12 @@ enum {
     WG_MOST_CARDS = 160 /* keeps a request within the 4096 bytes that runners allow for */
 };
 
+/* The GPUs on which a source has crashed, by their positions in its own order. */
+struct wg_culprits {
+    uint32_t count;
+    uint32_t positions[4];
+};
+
 struct wg_question {
     struct wg_wants wants;
     struct wg_property_set wanted;     /* all but the tie-breaks, with their inputs */
@@ -41,7 +47,7 @@ struct wg_question {
     bool is_isolated;                  /* drivers are loaded in a process of their own */
     bool is_serial;                    /* GPUs are to be read one after the other */
     bool keeps_open;                   /* a driver may be left running for the next question */
-    uint32_t serial_start;             /* the position that is then read first */
+    struct wg_culprits culprits;       /* which are then read last */
 
     /* The GPUs that the source is asked about, for one that does not list them itself. */
     uint32_t card_count;

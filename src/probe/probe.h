@@ -31,8 +31,8 @@ struct wg_probing {
     struct wg_property_set asked[SOURCE_COUNT];
     wg_sources stale; /* logs of the previous refresh, which serve until they are read again */
     wg_sources stuck;
-    uint32_t serial_starts[SOURCE_COUNT]; /* by worker, for its next question */
-    int64_t began_at;                     /* seconds since 1970 */
+    struct wg_culprits culprits[SOURCE_COUNT]; /* by worker, for its next question */
+    int64_t began_at;                          /* seconds since 1970 */
     bool may_fork;
     struct wg_worker workers[SOURCE_COUNT]; /* by driver; the one at SOURCE_NONE reads the files */
 };

@@ -77,7 +77,7 @@ void wg_probing_begin(struct wg_probing *probing, const whichgpu_probe *probe, b
      * while the drivers are at work.
      */
     probing->stale = probing->stuck = 0;
-    memset(probing->serial_starts, 0, sizeof probing->serial_starts);
+    memset(probing->culprits, 0, sizeof probing->culprits);
     WG_EACH_BACKEND (source) {
         probing->asked[source] = (struct wg_property_set){0};
         if (wg_backend(source)->cost == COST_EVERY_PROBE && probing->logs[source].size > 0)
@@ -225,12 +225,11 @@ static void keep_answer(struct wg_probing *probing, const whichgpu_task *task, b
  */
 static bool plan_around_crash(struct wg_probing *probing, size_t source, const whichgpu_task *task)
 {
-    const struct wg_question *question = &task->request.question;
-    if (!task->worker || task->worker->ending != ENDED_CRASHED || question->serial_start > 0)
+    if (!task->worker || task->worker->ending != ENDED_CRASHED)
         return false;
     probing->question.is_serial = true;
-    probing->serial_starts[source] = wg_observe_next(&task->answer.log);
-    return !question->is_serial || probing->serial_starts[source] > 0;
+    return !task->request.question.is_serial ||
+           wg_observe_find_culprit(&task->answer.log, &probing->culprits[source]);
 }
 
 static bool ask_sources(struct wg_probing *probing, const whichgpu_probe *probe,
@@ -249,7 +248,7 @@ static bool ask_sources(struct wg_probing *probing, const whichgpu_probe *probe,
         is_well = *task != NULL;
         if (is_well) {
             (*task)->request.sources |= SOURCE_BIT(source);
-            (*task)->request.question.serial_start = probing->serial_starts[task - tasks];
+            (*task)->request.question.culprits = probing->culprits[task - tasks];
             wg_plan_question(probing, machine, source, &missing[source],
                              &(*task)->request.question);
         }

@@ -114,12 +114,22 @@ def test_a_crash_on_one_gpu_costs_no_other_its_load(machine, call, culprit):
     assert "NVML crashed" in result.stderr
 
 
-def test_crashes_on_two_gpus_come_to_an_end(machine):
+@pytest.mark.parametrize("culprits", [[1, 2], [1, 3], [2, 3], [0, 1, 3]])
+def test_crashes_on_several_gpus_cost_no_other_its_load(machine, culprits):
+    needs_linux("only sysfs shows a card that has no handle")
     m = machine("workstation")
-    for culprit in (1, 3):
+    for culprit in culprits:
         m.gpus[culprit].fault("nvmlDeviceGetMemoryInfo", "crash")
-    assert m.output("pick").strip() == m.gpus[2].uuid
-    assert len(m.calls("nvmlInit")) == 3
+    result = m.run("list", "--fields", "pci,memory_used", "--format", "json")
+    unread = [gpu["pci"] for gpu in json.loads(result.stdout)["gpus"] if gpu["memory_used"] is None]
+    assert sorted(unread) == [m.gpus[culprit]["pci"] for culprit in culprits]
+
+
+def test_a_driver_that_crashes_on_every_gpu_is_not_asked_for_each(machine):
+    m = machine("h100").clone(16)
+    m.fault("nvmlDeviceGetMemoryInfo", "crash")
+    assert "NVML crashed" in m.run("list").stderr
+    assert len(m.calls("nvmlInit")) == 6
 
 
 def test_every_card_is_listed_when_the_bus_stalls_on_one(mixed):
