@@ -149,22 +149,12 @@ static struct failure *failures_of(const struct wg_paste *paste, size_t *count)
     return paste ? (void *)paste->failures.bytes : NULL;
 }
 
-static bool has_kind(const struct wg_report *report, const char *kind)
+bool wg_failures_have(const struct wg_report *report, const char *kind)
 {
     size_t count;
     const struct failure *failures = failures_of(report->paste, &count);
 
     while (count > 0 && strcmp(failures[count - 1].kind->name, kind) != 0)
-        count--;
-    return count > 0;
-}
-
-bool wg_failures_have_fault(const struct wg_report *report)
-{
-    size_t count;
-    const struct failure *failures = failures_of(report->paste, &count);
-
-    while (count > 0 && !strcmp(failures[count - 1].kind->weight, "NOTE"))
         count--;
     return count > 0;
 }
@@ -290,7 +280,7 @@ void wg_failure_note(struct wg_report *report, const char *line)
             continue;
         if (strlen(line) <= LONGEST_QUOTE)
             quote = line;
-        if (message->names_gpu || !has_kind(report, message->kind))
+        if (message->names_gpu || !wg_failures_have(report, message->kind))
             wg_failure_add(report, message->kind, "%s: \"%.*s\"", message->meaning, LONGEST_QUOTE,
                            quote);
         if (report->paste)
@@ -304,7 +294,7 @@ void wg_failure_note(struct wg_report *report, const char *line)
         wg_failure_add(report, "no_opencl", "OpenCL finds no driver: clinfo lists no platform");
     else if ((rest = strstr(line, "NVRM: Xid (")))
         note_xid(report, rest);
-    else if ((rest = other_error(&search)) && !has_kind(report, "unknown_error"))
+    else if ((rest = other_error(&search)) && !wg_failures_have(report, "unknown_error"))
         wg_failure_add(report, "unknown_error", "an error that whichgpu cannot explain: \"%.*s\"",
                        LONGEST_QUOTE, rest);
 }
@@ -315,9 +305,16 @@ void wg_failures_commit(struct wg_report *report, const char *host)
     struct wg_report_stream *reading = report->reading;
     size_t count;
     const struct failure *failures = failures_of(paste, &count);
+    size_t faults = 0;
 
+    for (size_t i = 0; i < count; i++)
+        faults += strcmp(failures[i].kind->weight, "NOTE") != 0;
     for (size_t i = 0; i < count && i < MOST_FAILURES && !reading->failed; i++) {
         const struct kind *kind = failures[i].kind;
+
+        /* This one names no cause, so it gives way to any fault that does. */
+        if (faults > 1 && !strcmp(kind->name, "torch_lacks_gpu"))
+            continue;
         /* Where no GPU is described, the failure is why the paste cannot answer. */
         const whichgpu_problem problem = {
             kind->name,

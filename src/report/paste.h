@@ -53,13 +53,16 @@ void wg_failure_note(struct wg_report *report, const char *line);
 void wg_failure_add(struct wg_report *report, const char *kind, const char *format, ...)
     WG_PRINTF(3, 4);
 
-/* Whether a problem that is more than a note has been noted. */
-bool wg_failures_have_fault(const struct wg_report *report);
+/* Whether a problem of that kind has been noted. */
+bool wg_failures_have(const struct wg_report *report, const char *kind);
 
 /* Adds the problems that were noted to the machine. */
 void wg_failures_commit(struct wg_report *report, const char *host);
 
 /* ---- torch.c ---- */
+
+/* Whether it is the first of the lines that wg_torch_note() takes. */
+bool wg_torch_starts(const char *line);
 
 /* Notes what a line of collect_env says of PyTorch and its driver. */
 void wg_torch_note(struct wg_report *report, const char *line);

@@ -193,7 +193,7 @@ static struct channel *route(struct stream *stream, char **line)
         *line = rest;
         return channel_at(stream, (size_t)json_integer_value(position));
     }
-    if (format_opened_by(rest) || wg_failure_starts(rest)) {
+    if (format_opened_by(rest) || wg_failure_starts(rest) || wg_torch_starts(rest)) {
         if (is_log_level(*line, length)) {
             *line = rest;
             return &stream->unlabelled;

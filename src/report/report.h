@@ -54,7 +54,7 @@ struct wg_report_stream {
 struct wg_torch {
     whichgpu_version_number cuda; /* that it was built for */
     int driver;                   /* the branch */
-    bool is_for_cpu;
+    bool lacks_cuda;
     bool lacks_gpu;
 };
 

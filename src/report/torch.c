@@ -7,6 +7,8 @@
 #include "util/array.h"
 #include "util/text.h"
 
+#define BUILD "CUDA used to build PyTorch"
+
 /* The oldest driver branch that runs a build, or 0. */
 static int branch_for(whichgpu_version_number cuda)
 {
@@ -33,18 +35,31 @@ void wg_torch_tell(struct wg_report *report)
     const int needed = branch_for(torch.cuda);
 
     report->torch = (struct wg_torch){0};
-    if (!torch.lacks_gpu)
+    /* On a machine without a GPU, such as a Mac, nothing is wrong with PyTorch. */
+    if (!torch.lacks_gpu || !report->paste || !report->paste->has_gpus)
         return;
-    if (torch.is_for_cpu)
-        wg_failure_add(report, "cpu_build",
-                       "this PyTorch is built for CPUs only: collect_env names no CUDA for it");
-    else if (torch.driver > 0 && torch.driver < needed)
-        wg_failure_add(report, "driver_too_old",
+
+    const bool is_too_new = torch.driver > 0 && torch.driver < needed;
+    const char *kind = torch.lacks_cuda ? "cpu_build"
+                       : is_too_new     ? "driver_too_old"
+                                        : "torch_lacks_gpu";
+
+    if (wg_failures_have(report, kind))
+        return;
+    if (torch.lacks_cuda)
+        wg_failure_add(report, kind, "collect_env says that this PyTorch is built without CUDA");
+    else if (is_too_new)
+        wg_failure_add(report, kind,
                        "this PyTorch is built for CUDA %d.%d, which needs driver %d or later, and "
                        "the driver is %d",
                        torch.cuda.major, torch.cuda.minor, needed, torch.driver);
-    else if (!wg_failures_have_fault(report))
-        wg_failure_add(report, "torch_lacks_gpu", "collect_env says that PyTorch finds no GPU");
+    else
+        wg_failure_add(report, kind, "collect_env says that PyTorch finds no GPU");
+}
+
+bool wg_torch_starts(const char *line)
+{
+    return wg_field_value(line, BUILD, ':') != NULL;
 }
 
 static void note_build(struct wg_report *report, const char *cuda)
@@ -54,7 +69,7 @@ static void note_build(struct wg_report *report, const char *cuda)
     const whichgpu_value version = wg_scan_version(cuda);
 
     wg_torch_tell(report); /* a paste may describe several environments */
-    report->torch.is_for_cpu = wg_scan_is_any(cuda, nothing);
+    report->torch.lacks_cuda = wg_scan_is_any(cuda, nothing);
     if (version.type == WHICHGPU_VERSION)
         report->torch.cuda = version.version;
 }
@@ -66,7 +81,7 @@ void wg_torch_note(struct wg_report *report, const char *line)
     /* A cut line may have lost a digit. */
     if (!strchr("cin", wg_lower(*line)) || report->reading->line_is_open)
         return;
-    if ((value = wg_field_value(line, "CUDA used to build PyTorch", ':'))) {
+    if ((value = wg_field_value(line, BUILD, ':'))) {
         note_build(report, value);
     } else if ((value = wg_field_value(line, "Is CUDA available", ':'))) {
         report->torch.lacks_gpu = wg_scan_is(value, "False") || wg_scan_is(value, "No");

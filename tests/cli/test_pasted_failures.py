@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness import CAPTURES
-from pasting import PASTES, SHARED, gpus, has
+from pasting import PASTES, SHARED, each_line, gpus, has
 
 TABLE = (CAPTURES / "h100/nvidia-smi.txt").read_text()
 TEXT, XML = ((CAPTURES / f"h100/nvidia-smi-q.{kind}").read_text() for kind in ("txt", "xml"))
@@ -161,11 +161,13 @@ def test_the_pastes_that_were_misread(read):
     assert "without its header" in read(paste("csv-without-header")).stderr
 
 
-def collect_env(cuda, available="False", driver="550.54.14"):
+def collect_env(
+    cuda, available="False", driver="550.54.14", models="GPU 0: NVIDIA GeForce RTX 4090"
+):
     return (
         f"PyTorch version: 2.8.0\nCUDA used to build PyTorch: {cuda}\n\n"
         f"Is CUDA available: {available}\n"
-        "GPU models and configuration: GPU 0: NVIDIA GeForce RTX 4090\n"
+        f"GPU models and configuration: {models}\n"
         f"Nvidia driver version: {driver}\ncuDNN version: Could not collect\n"
     )
 
@@ -181,6 +183,10 @@ def collect_env(cuda, available="False", driver="550.54.14"):
         (collect_env("N/A"), ["torch_lacks_gpu"]),
         (collect_env("13.0", driver="Could not collect"), ["torch_lacks_gpu"]),
         (collect_env("12.8") + SMI_FAILED, ["driver_not_loaded"]),
+        (collect_env("None") + "AssertionError: Torch not compiled with CUDA\n", ["cpu_build"]),
+        ("but torch.cuda.is_available() is False.\n" + collect_env("None"), ["cpu_build"]),
+        (each_line(lambda line: f"lab1: {line}")(collect_env("13.0")), ["driver_too_old"]),
+        (collect_env("None", models="No CUDA"), ["not_collected", "no_gpu"]),
         (collect_env("13.0", "True"), []),
         (collect_env("N/A", "N/A"), []),
         (collect_env("None") + collect_env("12.8", "True"), ["cpu_build"]),
