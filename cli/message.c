@@ -59,6 +59,7 @@ const char *fix_text(const whichgpu_problem *problem, char text[VALUE_SIZE])
         {"still_broken", " --soak sets the length."},
         {"no_answer", " --timeout sets the time allowed."},
         {"host_silent", " --timeout sets the time allowed."},
+        {"too_few_gpus", " Only CUDA GPUs count, unless --for names another API."},
         {"exclusive", " `whichgpu run --wait` joins the queue."},
     };
     const char *hint = "";

@@ -35,8 +35,8 @@ WHICHGPU_API bool whichgpu_machine_examine(whichgpu_machine *machine, whichgpu_e
 /*
  * Adds the problem "too_few_gpus" to an examined machine, unless at least count of its GPUs are
  * healthy and fit the selection's WHERE and FOR. A GPU that is split into slices counts once, and
- * each host of a fleet is held to the count. A count above 0 also makes the problems of the CUDA
- * toolkit notes, since they say nothing of the GPUs.
+ * each host of a fleet is held to the count. A count above 0 also turns into notes the problems
+ * that say nothing of those GPUs: the CUDA toolkit's, and without a FOR, "device_closed".
  *
  * Too few GPUs is no failure: it returns false only when memory runs out. Since 1.1.
  */

@@ -52,7 +52,6 @@ static void expect_of(whichgpu_machine *machine, const struct wg_host *host, con
 {
     struct wg_buffer others = {0};
     size_t found = 0;
-    bool has_other_vendor = false;
     for (size_t i = host->first; i < host->end; i++) {
         const whichgpu_gpu *gpu = machine->gpus[i];
         if (!is_on(gpu, host->name) || (numbers && numbers[i] == WG_SEEN_LATER))
@@ -62,8 +61,6 @@ static void expect_of(whichgpu_machine *machine, const struct wg_host *host, con
         /* A board counts once however it is split, unless the selection is for its slices. */
         if (parent && !wg_selection_excludes(selection, parent, NULL))
             continue;
-        has_other_vendor |= !whichgpu_gpu_has_api(gpu, "cuda") &&
-                            wg_is_true(gpu->values[PROP_usable]) && !wg_gpu_is_integrated(gpu);
         if (!falls_short(selection, gpu, &reason))
             found++;
         else if (others.size < LONGEST_LIST)
@@ -76,8 +73,6 @@ static void expect_of(whichgpu_machine *machine, const struct wg_host *host, con
                      count == 1 ? " was" : "s were", found, found == 1 ? "was" : "were",
                      wg_buffer_text(&others));
     whichgpu_problem problem = wg_problem_of(PROBLEM_too_few_gpus, wg_buffer_text(&cause));
-    if (found == 0 && has_other_vendor && !selection->has_own_apis)
-        problem.fix = "Only CUDA GPUs were counted. `whichgpu doctor --for any` counts them all.";
     if (found < count)
         whichgpu_machine_add_host_problem(machine, host->name, &problem, NULL);
     machine->arena.failed |= others.failed || cause.failed;
@@ -85,11 +80,13 @@ static void expect_of(whichgpu_machine *machine, const struct wg_host *host, con
     wg_buffer_release(&cause);
 }
 
-/* Programs that were built elsewhere run on a node whatever toolkit it has. */
-static void excuse_toolkit(whichgpu_machine *machine)
+/* A node runs CUDA programs whatever toolkit it has, and whoever may open its other cards. */
+static void excuse_the_rest(whichgpu_machine *machine, const whichgpu_selection *selection)
 {
     for (struct wg_problem *entry = machine->problems; entry; entry = entry->next) {
-        if (wg_text_starts(entry->problem.name, "toolkit_"))
+        const char *name = entry->problem.name;
+        if (wg_text_starts(name, "toolkit_") ||
+            (strcmp(name, "device_closed") == 0 && !selection->has_own_apis))
             entry->problem.severity = WHICHGPU_NOTE;
     }
 }
@@ -99,7 +96,7 @@ bool whichgpu_machine_expect(whichgpu_machine *machine, const whichgpu_selection
 {
     const size_t *numbers = wg_number_hosts(machine, &machine->arena);
     if (count > 0)
-        excuse_toolkit(machine);
+        excuse_the_rest(machine, selection);
     for (size_t i = 0; i < machine->hosts.count; i++) {
         const struct wg_host *host = machine->hosts.items[i];
         if (!gave_no_answer(host))

@@ -388,9 +388,9 @@ def test_expect_does_not_count_a_gpu_that_its_snapshot_calls_unusable(machine, t
 def test_expect_says_how_to_count_another_vendors_cards(machine):
     m = without_nvidia(machine("h100"))
     add_radeon(m, RX_7900_XTX, 3)
-    assert "--for any" in the("too_few_gpus", findings(m, "--expect", 1))
+    assert "GPU 0: not a CUDA GPU" in the("too_few_gpus", findings(m, "--expect", 1))
+    assert "unless --for names another" in " ".join(m.run("doctor", "--expect", 1).stdout.split())
     assert findings(m, "--expect", 1, "--for", "any") == {}
-    assert "reseat" in the("too_few_gpus", findings(m, "--expect", 2, "--for", "any"))
 
 
 def test_a_jetson_without_its_library(machine):

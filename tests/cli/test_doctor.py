@@ -377,6 +377,8 @@ def test_a_closed_file_of_an_amd_card_beside_nvidias(machine, file):
     result = without_privilege(m, "doctor")
     assert result.returncode == 1
     assert f"FAULT: this user may not open /{file}" in result.stdout
+    assert without_privilege(m, "doctor", "--expect", 1).returncode == 0
+    assert "FAULT: this user" in without_privilege(m, "doctor", "--for", "hip").stdout
 
 
 def test_a_lock_directory_that_is_closed(machine):
