@@ -86,9 +86,10 @@ int fail_to_acquire(const whichgpu_reservation *reservation, const struct reques
     int status = fail_on(whichgpu_reservation_machine(reservation), error);
     if (error->status != WHICHGPU_BUSY)
         suggest_api(whichgpu_reservation_choice(reservation));
-    if (error->status == WHICHGPU_BUSY && strstr(error->message, "Your own hold"))
-        suggest("`run` works within a hold that was made with `hold --format shell`.");
-    else if (error->status == WHICHGPU_BUSY && !request->given[OPTION_WAIT])
+    bool is_own = error->status == WHICHGPU_BUSY && strstr(error->message, "Your own hold");
+    if (is_own && request->command->runs_a_program)
+        suggest("Start the program without `run`, or make the hold with `hold --format shell`.");
+    if (error->status == WHICHGPU_BUSY && !is_own && !request->given[OPTION_WAIT])
         suggest("Add --wait to join the queue.");
     if (error->status == WHICHGPU_BUSY && strstr(error->message, "has no reservation"))
         suggest("--force takes a GPU in spite of work that has no reservation.");

@@ -141,20 +141,32 @@ static bool give_way(struct wg_attempt *attempt, int64_t *longest_pause, whichgp
     return true;
 }
 
-/* Gives each reason once, since the first GPU's may not be the one that matters. */
+/* Whether two reasons differ at most in the GPU's own values, which follow in brackets. */
+static bool are_alike(const char *reason, const char *other)
+{
+    const char *values = strstr(reason, " (");
+    return values ? strncmp(reason, other, (size_t)(values - reason) + 2) == 0
+                  : strcmp(reason, other) == 0;
+}
+
+/* Gives the first GPU of each reason, since GPU 0's may not be the one that matters. */
 static void fail_with_reasons(const whichgpu_choice *choice, whichgpu_error *error)
 {
     const whichgpu_machine *machine = choice->machine;
     const char *given[4];
     size_t count = 0;
     struct wg_buffer text = {0};
-    for (size_t i = 0; i < machine->count && count < WG_LENGTH(given); i++) {
+    for (size_t i = 0; i < machine->count; i++) {
         const char *reason = whichgpu_choice_reason(choice, machine->gpus[i]);
         size_t same = 0;
-        while (same < count && strcmp(given[same], reason) != 0)
+        while (same < count && !are_alike(given[same], reason))
             same++;
         if (same < count)
             continue;
+        if (count == WG_LENGTH(given)) {
+            wg_buffer_printf(&text, "; and more");
+            break;
+        }
         given[count++] = reason;
         wg_buffer_printf(&text, "%s GPU %d: %s", count == 1 ? "." : ";",
                          wg_gpu_number(machine->gpus[i]), reason);

@@ -168,7 +168,9 @@ bool wg_attempt_has_enough(const struct wg_attempt *attempt, unsigned evidence)
 
 static bool is_own_hold(const struct wg_attempt *attempt, const struct wg_job *job, uint64_t key)
 {
-    return (job->ticket->flags & (TICKET_IS_HOLD | TICKET_DRAINS)) == TICKET_IS_HOLD &&
+    /* A hold of a share keeps no sharer out. */
+    return (job->ticket->share == 0 || !wg_attempt_shares(attempt)) &&
+           (job->ticket->flags & (TICKET_IS_HOLD | TICKET_DRAINS)) == TICKET_IS_HOLD &&
            job->user == attempt->ledger->self.user && wg_attempt_is_rival(attempt, job, key);
 }
 
@@ -195,8 +197,7 @@ void wg_attempt_describe_bars(const struct wg_attempt *attempt, struct wg_buffer
     if (barred > MOST_NAMED)
         wg_buffer_printf(text, "; and %zu more", barred - MOST_NAMED);
     if (held > 0 && held == attempt->candidate_count)
-        wg_buffer_printf(text, ". Your own hold is in the way: start the program directly, or "
-                               "release the hold");
+        wg_buffer_printf(text, ". Your own hold is in the way: use its GPU, or release it");
     if (text->bytes)
         wg_text_clean(text->bytes); /* a cut may have split a character */
 }

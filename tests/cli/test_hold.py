@@ -45,6 +45,12 @@ def test_a_job_that_only_its_users_own_hold_keeps_out_is_told_so(m):
     assert "Add --wait" in m.run("run", "true").stderr
 
 
+def test_a_hold_of_a_share_is_not_blamed_for_a_lack_of_room(m):
+    m.output("hold", "--gpu", 0, "--share", "1GiB")
+    m.gpus[0]["memory_used"] = "75GiB"
+    assert "Add --wait" in m.run("run", "--gpu", 0, "--share", "10GiB", "true").stderr
+
+
 def test_a_hold_outlives_its_terminal_and_keeps_nothing_of_it(m):
     script = f"{WHICHGPU} hold --gpu 0; exec cat"
     shell = m.popen("-c", script, program="sh", stdin=-1, cwd=m.cache_dir)

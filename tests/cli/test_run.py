@@ -98,6 +98,8 @@ def test_each_reason_why_no_gpu_can_ever_match_is_given_once(machine):
     assert "; GPU 1: fails memory_total >= 40GiB" in text
     text = m.run("run", "--share", "30GiB", "true").stderr
     assert text.count("its whole memory is less than the share") == 1
+    text = machine("server8").run("run", "-w", "index == 7 and cc >= 12.0", "true").stderr
+    assert "(index: 0); GPU 7: fails cc >= 12.0" in text
 
 
 def test_a_refusal_says_how_to_take_a_gpu_with_unreserved_work(machine):
