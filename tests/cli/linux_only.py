@@ -9,6 +9,7 @@ LINUX_ONLY = {
         "test_broken::test_a_hang_may_be_the_wait",
         "test_causes::test_a_card_that_the_driver_has_dropped",
         "test_causes::test_a_jetson",
+        "test_causes::test_expect_does_not_count",
         "test_causes::test_no_libcuda",
         "test_causes::test_the_fix_depends",
         "test_causes::test_which_driver",

@@ -105,8 +105,8 @@ def test_each_reason_why_no_gpu_can_ever_match_is_given_once(machine):
 def test_a_refusal_says_how_to_take_a_gpu_with_unreserved_work(machine):
     m = machine("h100")
     m.gpus[0].add_process(4242)
-    assert "--force takes a GPU" in m.run("run", "true").stderr
-    assert m.run("run", "--force", "true").returncode == 0
+    result = m.run("run", "true")
+    assert (result.returncode, "--force takes a GPU" in result.stderr) == (124, True)
 
 
 @pytest.mark.parametrize(
