@@ -122,6 +122,9 @@ def test_a_gpu_stays_held_when_the_lock_directory_goes(m, mishap):
         assert (job["state"], job["gpus"], job["pid"]) == ("running", [0], None)
         assert "moved or deleted" in m.output("queue")
         assert granted(m) == [m.gpus[1].uuid]
+    m.gpus[0].add_process(4242)
+    assert [job["state"] for job in m.json("queue")["jobs"]] == ["running", "untraced"]
+    m.gpus[0].clear_processes()
     assert "moved or deleted" in m.run("run", "--gpu", 0, "--share", "1GiB", "true").stderr
     holder.wrapper.kill()
     assert status(m, "--gpu", 0) == 124
